@@ -52,7 +52,8 @@ type Options struct {
 // Run runs the manager until the context ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // API Priority and Fairness sets the pace
+	config.QPS = -1                  // API Priority and Fairness sets the pace
+	config.DisableCompression = true // it would cost the API server more than the bytes do
 	config.UserAgent = "reeve-manager"
 
 	listen, err := listenerFor(options.WebhookURL)

@@ -93,6 +93,7 @@ type SubscriptionSpec struct {
 }
 
 // SubscriptionStatus is what runs for the team.
+// +structType=atomic
 type SubscriptionStatus struct {
 	// ObservedGeneration is -1 at first, so that no tool takes an object that Reeve has not seen for a healthy one.
 	// +optional

@@ -69,7 +69,9 @@ func (s *Schema) Conform(ctx context.Context, write Write) (Conformed, error) {
 	switch {
 	case write.Unowned && write.Old != nil:
 		setManagedFields(object, managedFields(write.Old))
-	case !writer.applied && !reflect.DeepEqual(object, write.Object):
+	case reflect.DeepEqual(object, write.Object):
+		object = write.Object // whoever compares them next finds that at once
+	case !writer.applied:
 		err = v.reassign(object, write, writer.name)
 	}
 	return Conformed{Object: object, Unknown: collect(unknown, path.String)}, err

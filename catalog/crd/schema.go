@@ -1,6 +1,7 @@
 package crd
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
@@ -31,8 +33,10 @@ type version struct {
 	kind       schema.GroupVersionKind
 	structural *structuralschema.Structural
 	hasStatus  bool
-	scale      *apiextensions.CustomResourceSubresourceScale
-	strategy   interface {
+	// transitions says that some rule may compare an object with its earlier state.
+	transitions bool
+	scale       *apiextensions.CustomResourceSubresourceScale
+	strategy    interface {
 		Validate(ctx context.Context, obj runtime.Object) field.ErrorList
 		ValidateUpdate(ctx context.Context, obj, old runtime.Object) field.ErrorList
 	}
@@ -95,6 +99,7 @@ func compileVersion(definition *Definition, name string) (*version, error) {
 	kind := schema.GroupVersionKind{Group: definition.Group, Version: name, Kind: definition.Kind}
 	return &version{
 		kind: kind, structural: structural, hasStatus: subresources.Status != nil, scale: subresources.Scale,
+		transitions: bytes.Contains(definition.JSON, []byte(cel.OldScopedVarName)),
 		strategy: customresource.NewStrategy(nil, definition.Namespaced, kind, validator, nil, structural,
 			subresources.Status, subresources.Scale, nil),
 		tracking: sync.OnceValues(func() (*tracking, error) { return newTracking(definition, kind) }),
@@ -115,6 +120,10 @@ func (s *Schema) Validate(ctx context.Context, object, old Object) (field.ErrorL
 	v, err := s.versionOf(object)
 	if err != nil {
 		return nil, err
+	}
+	// Ratcheting only forgives, and costs more than the validation.
+	if old != nil && !v.transitions && len(v.validate(ctx, object, nil)) == 0 {
+		return nil, nil
 	}
 	return v.validate(ctx, object, v.asRead(old)), nil
 }

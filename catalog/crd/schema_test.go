@@ -96,6 +96,11 @@ func TestValidationRatchets(t *testing.T) {
 	g.Expect(faulty("{a: 9, b: x}", "{a: 9}")).To(BeEmpty())
 	g.Expect(faulty("{a: 8}", "{a: 9}")).To(ConsistOf("spec.a"))
 	g.Expect(faulty("{b: x}", "{b: z}")).To(ConsistOf("spec.b"))
+
+	schema = Compile(fields(t, "a: {type: integer, maximum: 5}")) // no rule needs the old object
+	g.Expect(faulty("{a: 9}", "{a: 9}")).To(BeEmpty())
+	g.Expect(faulty("{a: 8}", "{a: 9}")).To(ConsistOf("spec.a"))
+	g.Expect(faulty("{a: 1}", "{a: 9}")).To(BeEmpty())
 }
 
 func TestDiff(t *testing.T) {

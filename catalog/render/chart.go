@@ -85,11 +85,11 @@ func (c *Chart) markTemplates(node *chart.Chart) {
 			continue
 		}
 		c.templates[name] = true
+		data := shortenTpl(template.Data)
 		if !strings.HasPrefix(path.Base(name), "_") {
-			data := fmt.Appendf(nil, "{{%s %q}}%s{{%s}}", enterFunction, name, template.Data, leaveFunction)
-			template = &common.File{Name: template.Name, Data: data}
+			data = fmt.Appendf(nil, "{{%s %q}}%s{{%s}}", enterFunction, name, data, leaveFunction)
 		}
-		marked = append(marked, template)
+		marked = append(marked, &common.File{Name: template.Name, Data: data})
 	}
 	node.Templates = marked
 }

@@ -92,6 +92,15 @@ func (o *Objects) Add(data []byte) error {
 	return nil
 }
 
+// DeepCopy copies each object.
+func DeepCopy(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	copies := make([]*unstructured.Unstructured, len(objects))
+	for i, object := range objects {
+		copies[i] = object.DeepCopy()
+	}
+	return copies
+}
+
 // checkMetadata finds what the accessors of unstructured objects would silently read as empty.
 func checkMetadata(object *unstructured.Unstructured) error {
 	if object.GetName() == "" {

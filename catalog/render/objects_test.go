@@ -28,7 +28,7 @@ func TestSplitCutsWhereHelmDoes(t *testing.T) {
 
 func TestOneTeamsEditReachesNoOtherWithTheSameText(t *testing.T) {
 	for _, padding := range []int{0, longestRecalled} {
-		files := Files{"a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}}\n#" + strings.Repeat(" ", padding)}
+		files := Files{"a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: plain}\n#" + strings.Repeat(" ", padding)}
 		for team := range 4 {
 			objects, err := files.ParseOthers()
 			if err != nil || objects[0].GetName() != "plain" {

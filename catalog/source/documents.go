@@ -39,6 +39,11 @@ func appendDocument(objects []*unstructured.Unstructured, raw json.RawMessage) (
 	return appendContent(objects, content)
 }
 
+// Objects takes one decoded document as Documents does.
+func Objects(content map[string]any) ([]*unstructured.Unstructured, error) {
+	return appendContent(nil, content)
+}
+
 func appendContent(objects []*unstructured.Unstructured, content any) ([]*unstructured.Unstructured, error) {
 	if content == nil {
 		return objects, nil

@@ -40,7 +40,8 @@ func Find(ctx context.Context, reader client.Reader, object client.Object) (bool
 
 // ApplyJSON applies a manifest as Reeve, and leaves the resulting metadata in target.
 func (c Clients) ApplyJSON(ctx context.Context, target *metav1.PartialObjectMetadata, manifest []byte, options ...client.PatchOption) error {
-	options = append(options, client.FieldOwner(v1alpha1.FieldManager), client.ForceOwnership)
+	// An apply fails on an unknown field whatever this says. Else the server parses the manifest again, for duplicate keys.
+	options = append(options, client.FieldOwner(v1alpha1.FieldManager), client.ForceOwnership, client.FieldValidation(metav1.FieldValidationIgnore))
 	return c.Patch(ctx, target, client.RawPatch(types.ApplyPatchType, manifest), options...)
 }
 
