@@ -138,6 +138,10 @@ func (c *confinement) checkSomethingRuns(given []*unstructured.Unstructured) err
 
 func (c *confinement) keep(object *unstructured.Unstructured, namespace string) {
 	object.SetNamespace(namespace)
+	// A manifest that was saved from a cluster has these, and they would fail its apply.
+	object.SetResourceVersion("")
+	object.SetUID("")
+	object.SetManagedFields(nil)
 	labels := table(table(object.Object, "metadata"), "labels")
 	// Reeve acts on its own labels, so a chart may set none.
 	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") })

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"fmt"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,8 +68,10 @@ func configuration(endpoint Endpoint) *admissionv1.MutatingWebhookConfiguration 
 				Rule:       admissionv1.Rule{APIGroups: []string{v1alpha1.GroupVersion.Group}, APIVersions: []string{"*"}, Resources: []string{"subscriptions"}},
 			}},
 			MatchConditions: []admissionv1.MatchCondition{{
-				Name:       "spec-or-annotations",
-				Expression: "oldObject == null || object.?spec != oldObject.?spec || object.metadata.?annotations != oldObject.metadata.?annotations",
+				Name: "spec-or-annotations",
+				Expression: fmt.Sprintf("oldObject == null || object.?spec != oldObject.?spec || "+
+					"[%q, %q, %q, %q].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])",
+					v1alpha1.AnnotationRequestedBy, v1alpha1.AnnotationApprovedBy, v1alpha1.AnnotationAttributedGeneration, v1alpha1.AnnotationRetry),
 			}},
 			FailurePolicy: new(admissionv1.Ignore), SideEffects: new(admissionv1.SideEffectClassNone),
 			ReinvocationPolicy: new(admissionv1.IfNeededReinvocationPolicy), AdmissionReviewVersions: []string{"v1"},

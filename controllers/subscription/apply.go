@@ -92,7 +92,7 @@ func (r *run) applyObject(ctx context.Context, d *draft, object desired) (v1alph
 		return entry, nil
 	}
 
-	manifest, err := withReplicasFor(object, live)
+	manifest, err := manifestOver(object, live)
 	if err != nil {
 		return entry, err
 	}
@@ -103,7 +103,7 @@ func (r *run) applyObject(ctx context.Context, d *draft, object desired) (v1alph
 			err = r.clients.ApplyJSON(ctx, applied, manifest)
 		}
 	}
-	if arrived := live == nil && len(applied.ManagedFields) > 1; err == nil && (arrived || isCopy(live)) { // a restore may get in after the look
+	if err == nil && isCopy(live) {
 		err = r.dispossess(ctx, applied)
 	}
 	if err != nil {
@@ -135,10 +135,14 @@ func (r *run) yields(key objectKey, live client.Object) bool {
 	return true
 }
 
-// withReplicasFor leaves a workload's replicas to an autoscaler that holds them, and starts a stopped one.
-func withReplicasFor(object desired, live client.Object) ([]byte, error) {
-	if live == nil || replicasOf(live) == nil || !kube.Scaled(live) {
-		return object.manifest, nil
+// manifestOver suits a manifest to what was found in its place, which may be nothing. It leaves a workload's replicas
+// to an autoscaler that holds them, and starts a stopped one.
+func manifestOver(object desired, live client.Object) ([]byte, error) {
+	if live == nil {
+		return object.asNew(), nil
+	}
+	if replicasOf(live) == nil || !kube.Scaled(live) {
+		return object.manifest(), nil
 	}
 	workload, err := object.decode()
 	if err != nil {

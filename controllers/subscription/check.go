@@ -79,7 +79,7 @@ func (r *run) applyByDryRun(ctx context.Context, d *draft) error {
 		if d.ownKind(key.kind) {
 			continue
 		}
-		switch err := r.clients.ApplyJSON(ctx, r.target(object.InventoryEntry), object.manifest, client.DryRunAll); {
+		switch err := r.clients.ApplyJSON(ctx, r.target(object.InventoryEntry), object.manifest(), client.DryRunAll); {
 		case err == nil || r.needsReplacing(ctx, object, err) || lacksAccount(err):
 		case quotaUncounted(err):
 			return awaitQuota()

@@ -2,7 +2,6 @@ package subscription
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -42,13 +41,6 @@ type draft struct {
 	mends bool
 }
 
-// desired is an object as it should be. It is kept as JSON, since a thousand teams' drafts may wait at once.
-type desired struct {
-	v1alpha1.InventoryEntry
-
-	manifest []byte
-}
-
 // objectKey identifies one of a team's objects, whatever its API version.
 type objectKey struct {
 	kind schema.GroupKind
@@ -70,11 +62,6 @@ func (r *run) target(entry v1alpha1.InventoryEntry) *metav1.PartialObjectMetadat
 		return kube.Metadata(kindOf(entry), "", entry.Name)
 	}
 	return kube.Metadata(kindOf(entry), r.team.Namespace, entry.Name)
-}
-
-func (d desired) decode() (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	return object, object.UnmarshalJSON(d.manifest)
 }
 
 // all lists the objects and the hooks.
@@ -211,24 +198,4 @@ func (r *run) lookup(ctx context.Context, apiVersion, kind, name string) (map[st
 	object.SetGroupVersionKind(schema.FromAPIVersionAndKind(apiVersion, kind))
 	err := r.clients.Live.Get(ctx, client.ObjectKey{Namespace: r.team.Namespace, Name: name}, object)
 	return object.Object, err
-}
-
-// desire stamps an object with its own digest, so that the cached metadata shows what was applied.
-func desire(object *unstructured.Unstructured) (desired, error) {
-	digest := kube.Digest(object.Object)[:16]
-	annotate(object, kube.AnnotationDigest, digest)
-	manifest, err := json.Marshal(object.Object)
-	return desired{manifest: manifest, InventoryEntry: v1alpha1.InventoryEntry{
-		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Name: object.GetName(), ClusterScoped: object.GetNamespace() == "", Digest: digest,
-	}}, err
-}
-
-func annotate(object *unstructured.Unstructured, key, value string) {
-	metadata, _ := object.Object["metadata"].(map[string]any)
-	annotations, _ := metadata["annotations"].(map[string]any)
-	if annotations == nil {
-		annotations = map[string]any{}
-		metadata["annotations"] = annotations
-	}
-	annotations[key] = value
 }

@@ -31,7 +31,7 @@ func (r *run) entryFor(ctx context.Context, d *draft) (v1alpha1.HistoryEntry, er
 	var grants [][]byte
 	for _, object := range d.all() {
 		if kindOf(object.InventoryEntry).Group == rbacv1.GroupName {
-			grants = append(grants, object.manifest)
+			grants = append(grants, object.manifest())
 		}
 	}
 	rights, err := r.trail.KeepRights(ctx, r.team.Namespace, grants)

@@ -133,7 +133,7 @@ func (r *run) newPermissions(ctx context.Context, d *draft) ([]string, error) {
 		var role rbacv1.Role
 		if !isRole(object.InventoryEntry) {
 			continue
-		} else if err := json.Unmarshal(object.manifest, &role); err != nil {
+		} else if err := json.Unmarshal(object.manifest(), &role); err != nil {
 			return nil, err
 		}
 		wanted[object.Kind] = append(wanted[object.Kind], role.Rules...)
