@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"reeve.dev/reeve/catalog/crd"
@@ -98,13 +99,14 @@ type Library struct {
 	sets    *kube.Memo[*Set]
 	schemas *kube.Memo[*crd.Schema]
 	unions  *kube.Memo[*crd.Definition]
+	fates   *kube.Memo[fate]
 }
 
 // NewLibrary returns a Library over stored sets.
 func NewLibrary(stored *store.Store) *Library {
 	return &Library{
 		store: stored, sets: kube.NewMemo[*Set](256),
-		schemas: kube.NewMemo[*crd.Schema](512), unions: kube.NewMemo[*crd.Definition](128),
+		schemas: kube.NewMemo[*crd.Schema](512), unions: kube.NewMemo[*crd.Definition](128), fates: kube.NewMemo[fate](8192),
 	}
 }
 
@@ -148,6 +150,10 @@ func (l *Library) save(ctx context.Context, set *Set) error {
 func (l *Library) schema(definition *crd.Definition) *crd.Schema {
 	compiled, _ := l.schemas.Get(definition.Behaviour, func() (*crd.Schema, error) { return crd.Compile(definition), nil })
 	return compiled
+}
+
+func (l *Library) carry(ctx context.Context, object *unstructured.Unstructured, from, to *crd.Definition) (crd.Carried, error) {
+	return crd.Carry(ctx, object.Object, l.schema(from), l.schema(to))
 }
 
 func (l *Library) merge(members []*crd.Definition) (*crd.Definition, error) {

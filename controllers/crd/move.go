@@ -4,14 +4,19 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"reeve.dev/reeve/apis/v1alpha1"
 )
+
+// rewriters bounds the teams whose objects are rewritten at once.
+const rewriters = 8
 
 // seatsWhere groups the seats that meet a condition, among those that a team wishes for and that are still undecided.
 func (p *pass) seatsWhere(meets func(v1alpha1.Seat, Wish) bool) []v1alpha1.SeatGroup {
@@ -28,7 +33,8 @@ func (p *pass) seatsWhere(meets func(v1alpha1.Seat, Wish) bool) []v1alpha1.SeatG
 func (p *pass) switchSeats(ctx context.Context) error {
 	changed := false
 	for _, group := range p.seatsWhere(func(seat v1alpha1.Seat, wish Wish) bool { return seat.Next == wish.Schemas }) {
-		if p.heldUp(p.sets[group.Next], group.Namespaces) {
+		group.Namespaces = slices.DeleteFunc(group.Namespaces, p.isStopping)
+		if len(group.Namespaces) == 0 || p.heldUp(p.sets[group.Next], group.Namespaces) {
 			continue
 		}
 		found, err := p.examine(ctx, move{p.sets[group.InForce], p.sets[group.Next]}, group.Namespaces)
@@ -58,6 +64,11 @@ func (p *pass) switchSeats(ctx context.Context) error {
 	return p.commit(ctx)
 }
 
+// isStopping reports whether a team has been told to stop its operator, and has yet to.
+func (p *pass) isStopping(namespace string) bool {
+	return !p.wishes[namespace].OperatorStopped && p.wishlist.verdictOn(Team{Namespace: namespace, Package: p.packageName}).State == OperatorInTheWay
+}
+
 // settle rewrites the objects of the namespaces that have just come under new schemas, and tells the teams.
 func (p *pass) settle(ctx context.Context) error {
 	var inForce []string
@@ -79,14 +90,14 @@ func (p *pass) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, namespace := range group.Namespaces {
-			if verdict := p.objectsInWay(namespace, found[namespace]); verdict != nil {
+		fit := slices.DeleteFunc(group.Namespaces, func(namespace string) bool {
+			verdict := p.objectsInWay(namespace, found[namespace])
+			if verdict != nil {
 				p.decide(namespace, *verdict)
-				continue
 			}
-			if !p.rewriteAll(ctx, namespace, found[namespace].rewrites) {
-				continue
-			}
+			return verdict != nil
+		})
+		for _, namespace := range p.rewriteAll(ctx, fit, found) {
 			if inForce = append(inForce, namespace); !found[namespace].awaitsApply {
 				p.own.seats[namespace] = v1alpha1.Seat{InForce: group.InForce}
 			}
@@ -101,22 +112,51 @@ func (p *pass) settle(ctx context.Context) error {
 	return nil
 }
 
-// rewriteAll reports whether it succeeded. One team's failure is that team's verdict, and holds up no other.
-func (p *pass) rewriteAll(ctx context.Context, namespace string, rewrites []rewrite) bool {
-	for _, r := range rewrites {
-		resource := r.object.GroupVersionKind().GroupVersion().WithResource(r.plural)
-		_, err := p.objects.Resource(resource).Namespace(r.object.GetNamespace()).Update(ctx, r.object, metav1.UpdateOptions{FieldManager: v1alpha1.SchemaFieldManager})
+// rewriteAll returns the namespaces in which it succeeded. One team's failure is that team's verdict, and holds up no other.
+func (p *pass) rewriteAll(ctx context.Context, namespaces []string, found map[string]*findings) (done []string) {
+	failures := make([]error, len(namespaces))
+	var group errgroup.Group
+	group.SetLimit(rewriters)
+	for i, namespace := range namespaces {
+		group.Go(func() error {
+			for _, r := range found[namespace].rewrites {
+				if err := client.IgnoreNotFound(p.rewrite(ctx, r)); err != nil {
+					failures[i] = fmt.Errorf("%s %s could not be given this version's defaults, and Reeve keeps trying: %w", r.to.Kind, r.name, err)
+					break
+				}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in failures
+	for i, namespace := range namespaces {
 		switch {
-		case client.IgnoreNotFound(err) == nil:
-			continue
-		case apierrors.IsConflict(err):
+		case failures[i] == nil:
+			done = append(done, namespace)
+		case apierrors.IsConflict(failures[i]):
 			p.passAgainAfter(100 * time.Millisecond)
 		default:
 			p.passAgainAfter(10 * time.Second)
-			p.decide(namespace, *refusal(ReasonSchemasPending, fmt.Sprintf(
-				"%s %s could not be given this version's defaults, and Reeve keeps trying: %v", r.object.GetKind(), r.object.GetName(), err)))
+			p.decide(namespace, *refusal(ReasonSchemasPending, failures[i].Error()))
 		}
-		return false
 	}
-	return true
+	return done
+}
+
+func (p *pass) rewrite(ctx context.Context, r rewrite) error {
+	object, err := p.objects.Resource(r.resource).Namespace(r.namespace).Get(ctx, r.name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	carried, err := p.library.carry(ctx, object, r.from, r.to)
+	switch {
+	case err != nil:
+		return err
+	case len(carried.Problems) > 0: // it has changed since it was examined
+		return apierrors.NewConflict(r.resource.GroupResource(), r.name, carried.Problems.ToAggregate())
+	}
+	object.Object = carried.Object
+	_, err = p.objects.Resource(object.GroupVersionKind().GroupVersion().WithResource(r.to.Plural)).Namespace(r.namespace).
+		Update(ctx, object, metav1.UpdateOptions{FieldManager: v1alpha1.SchemaFieldManager})
+	return err
 }

@@ -3,8 +3,6 @@ package crd
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,9 +13,11 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"reeve.dev/reeve/apis/v1alpha1"
-	"reeve.dev/reeve/catalog/crd"
 	"reeve.dev/reeve/controllers/kube"
 )
+
+// pageSize is small, since a database's object can take 200 KiB once it is decoded.
+const pageSize = 25
 
 func (p *pass) host() string { return v1alpha1.HostNamespace(p.packageName) }
 
@@ -35,19 +35,20 @@ func (p *pass) eachObject(ctx context.Context, name string, namespaces sets.Set[
 	if !served {
 		return err
 	}
-	listed := metav1.NamespaceAll
-	if namespaces.Len() == 1 && !namespaces.Has(p.host()) {
-		listed = namespaces.UnsortedList()[0]
-	}
 	var visitErr error
-	err = pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return p.objects.Resource(resource).Namespace(listed).List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if object, ok := item.(*unstructured.Unstructured); ok && (namespaces == nil || namespaces.Has(p.seatOf(object, namespaces))) {
-			visitErr = visit(object)
-		}
-		return visitErr
-	})
+	places, err := p.placesToList(ctx, resource, namespaces)
+	for i := 0; err == nil && i < len(places); i++ {
+		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return p.objects.Resource(resource).Namespace(places[i]).List(ctx, options)
+		})
+		pages.PageSize, pages.PageBufferSize = pageSize, 0
+		err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			if object, ok := item.(*unstructured.Unstructured); ok && (namespaces == nil || namespaces.Has(p.seatOf(object, namespaces))) {
+				visitErr = visit(object)
+			}
+			return visitErr
+		})
+	}
 	if visitErr != nil {
 		return &confidentialError{summary: "a stored object of " + name + " could not be handled", cause: visitErr}
 	}
@@ -58,6 +59,26 @@ func (p *pass) eachObject(ctx context.Context, name string, namespaces sets.Set[
 		return &confidentialError{summary: "the stored objects of " + name + " could not be listed", cause: err}
 	}
 	return nil
+}
+
+// placesToList are the namespaces one by one, unless a list of all would bring few objects of others.
+// A fleet that moves in batches would otherwise read every team's objects for each batch.
+func (p *pass) placesToList(ctx context.Context, resource schema.GroupVersionResource, namespaces sets.Set[string]) ([]string, error) {
+	everywhere := []string{metav1.NamespaceAll}
+	switch {
+	case namespaces == nil || namespaces.Has(p.host()):
+		return everywhere, nil
+	case namespaces.Len() == 1:
+		return sets.List(namespaces), nil
+	}
+	first, err := p.objects.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil || len(first.Items) == 0 && first.GetContinue() == "" {
+		return nil, err
+	}
+	if more := first.GetRemainingItemCount(); more != nil && *more > int64(2*namespaces.Len()) {
+		return sets.List(namespaces), nil
+	}
+	return everywhere, nil
 }
 
 func (p *pass) resourceOf(ctx context.Context, name string) (schema.GroupVersionResource, bool, error) {
@@ -80,110 +101,4 @@ func (p *pass) waitOn(ctx context.Context, name, namespace string) error {
 		p.interests.Insert(kube.Interest{Resource: resource, Namespace: namespace})
 	}
 	return err
-}
-
-// move is a change of schemas for some namespaces. from is nil for those that have none yet.
-type move struct{ from, to *Set }
-
-// findings are what a move would do to one namespace's stored objects.
-type findings struct {
-	// affected counts the objects whose schema changes.
-	affected int
-	// problems block the move.
-	problems []string
-	// awaitsApply: an object that the package itself ships does not suit the new schema, until it is applied anew.
-	awaitsApply bool
-	// rewrites are the objects that gain or lose defaults.
-	rewrites []rewrite
-}
-
-type rewrite struct {
-	plural string
-	object *unstructured.Unstructured
-}
-
-// examine tries a move on the stored objects of some namespaces, and changes nothing.
-func (p *pass) examine(ctx context.Context, m move, namespaces []string) (map[string]*findings, error) {
-	seats, found := sets.New(namespaces...), make(map[string]*findings, len(namespaces))
-	for _, namespace := range namespaces {
-		found[namespace] = &findings{}
-	}
-	for _, name := range sets.List(sets.New(slices.Concat(m.from.Names(), m.to.Names())...)) {
-		from, to, live := m.from.Get(name), m.to.Get(name), p.live[name]
-		if live == nil {
-			continue
-		}
-		if from == nil {
-			var err error
-			if from, err = p.liveDefinition(ctx, live); err != nil {
-				return nil, err
-			}
-		}
-		if !from.Namespaced || to != nil && !crd.Conflicting(from, to) {
-			continue
-		}
-		err := p.eachObject(ctx, name, seats, func(object *unstructured.Unstructured) error {
-			seat := p.seatOf(object, seats)
-			f := found[seat]
-			f.affected++
-			problems, err := p.carry(ctx, object, from, to, f)
-			if err != nil || len(problems) == 0 {
-				return err
-			}
-			if seat == object.GetNamespace() && kube.LabelledFor(object, object.GetNamespace(), p.packageName) && kube.OwnedFields(object) != "" {
-				f.awaitsApply = f.awaitsApply || to != nil
-			} else if seat == object.GetNamespace() {
-				f.problems = append(f.problems, problems...)
-			} else {
-				f.problems = append(f.problems, "in namespace "+object.GetNamespace()+", "+strings.Join(problems, "; "))
-			}
-			return p.waitOn(ctx, name, object.GetNamespace())
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
-}
-
-// carry returns what keeps one object from moving, or notes the rewrite that it needs.
-func (p *pass) carry(ctx context.Context, object *unstructured.Unstructured, from, to *crd.Definition, f *findings) ([]string, error) {
-	subject := object.GetKind() + " " + object.GetName()
-	if to == nil || len(to.Served) == 0 {
-		return []string{subject + ": the kind does not exist there, so no operator would serve it"}, nil
-	}
-	carried, err := crd.Carry(ctx, object.Object, p.library.schema(from), p.library.schema(to))
-	if err != nil {
-		return nil, err
-	}
-	var problems []string
-	for _, problem := range carried.Problems {
-		problems = append(problems, subject+": "+problem.Error())
-	}
-	if len(problems) == 0 && carried.Changed {
-		f.rewrites = append(f.rewrites, rewrite{to.Plural, &unstructured.Unstructured{Object: carried.Object}})
-	}
-	return problems, nil
-}
-
-// survive reports whether all of a CRD's stored objects, whoever's they are, would stay whole under another definition.
-func (p *pass) survive(ctx context.Context, name string, to *crd.Definition) (bool, error) {
-	live := p.live[name]
-	if live == nil {
-		return true, nil
-	}
-	from, err := p.liveDefinition(ctx, live)
-	if err != nil || !crd.Conflicting(from, to) {
-		return err == nil, err
-	}
-	whole := true
-	err = p.eachObject(ctx, name, nil, func(object *unstructured.Unstructured) error {
-		problems, err := p.carry(ctx, object, from, to, &findings{})
-		if err != nil || len(problems) == 0 {
-			return err
-		}
-		whole = false
-		return p.waitOn(ctx, name, object.GetNamespace())
-	})
-	return whole, err
 }

@@ -100,6 +100,12 @@ func (w *wishlist) of(packageName string) map[string]Wish {
 	return maps.Clone(w.wishes[packageName])
 }
 
+func (w *wishlist) verdictOn(team Team) Verdict {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.verdicts[team]
+}
+
 // answer records a verdict unless the wish has changed since, and reports whether it is news.
 func (w *wishlist) answer(team Team, wish Wish, verdict Verdict) bool {
 	w.mu.Lock()
