@@ -64,7 +64,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	listen.TLSOpts = append(listen.TLSOpts, func(c *tls.Config) { c.GetCertificate = identity.GetCertificate })
+	listen.TLSOpts = append(listen.TLSOpts, func(c *tls.Config) {
+		c.GetCertificate, c.NextProtos = identity.GetCertificate, []string{"http/1.1"} // it answers sooner than HTTP/2
+	})
 
 	scheme, err := kube.Scheme()
 	if err != nil {

@@ -121,8 +121,8 @@ func (s *Schema) Validate(ctx context.Context, object, old Object) (field.ErrorL
 	if err != nil {
 		return nil, err
 	}
-	// Ratcheting only forgives, and costs more than the validation.
-	if old != nil && !v.transitions && len(v.validate(ctx, object, nil)) == 0 {
+	// Ratcheting forgives whatever is unchanged, so most updates pass on their changes alone.
+	if old != nil && !v.transitions && len(v.validate(ctx, changes(object, old, v.structural), nil)) == 0 {
 		return nil, nil
 	}
 	return v.validate(ctx, object, v.asRead(old)), nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -33,9 +32,8 @@ func main() {
 	verbosity := flag.Int("v", 0, "log verbosity")
 	flag.Parse()
 
-	// Most of the heap is renders' garbage. Collecting it sooner costs little, since the API server sets the pace.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
+		paceCollector()
 	}
 
 	health, metrics := ":8081", ":8080"
