@@ -204,7 +204,7 @@ func precedence(a, b v1alpha1.Subscription) int {
 		}
 		return 1
 	}
-	return cmp.Or(rank(&a)-rank(&b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(rank(&a)-rank(&b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 func (c *Controller) forget(ctx context.Context, team Team) {

@@ -2,6 +2,7 @@ package subscription
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,16 +57,19 @@ func wishOf(subscription *v1alpha1.Subscription) wish {
 // agree narrows a Want by each member's wish, and returns the wishes that cannot be met beside the others.
 // Those that the running version meets come first and then the oldest, so a newcomer unseats nobody.
 func agree(want resolve.Want, subscribers []v1alpha1.Subscription, solvable func(resolve.Want) bool) (resolve.Want, sets.Set[wish]) {
-	members := slices.DeleteFunc(slices.Clone(subscribers), func(s v1alpha1.Subscription) bool { return s.Status.Scope != v1alpha1.ScopeCluster })
-	slices.SortFunc(members, precedence)
+	foremost := map[wish]*v1alpha1.Subscription{}
+	for i := range subscribers {
+		member := &subscribers[i]
+		if other := foremost[wishOf(member)]; member.Status.Scope == v1alpha1.ScopeCluster && (other == nil || precedence(*member, *other) < 0) {
+			foremost[wishOf(member)] = member
+		}
+	}
 	var met, unmet []wish
-	for i := range members {
-		if w := wishOf(&members[i]); !slices.Contains(met, w) && !slices.Contains(unmet, w) {
-			if allows(w.version, want.Running) {
-				met = append(met, w)
-			} else {
-				unmet = append(unmet, w)
-			}
+	for _, member := range slices.SortedFunc(maps.Values(foremost), func(a, b *v1alpha1.Subscription) int { return precedence(*a, *b) }) {
+		if allows(member.Spec.Version, want.Running) {
+			met = append(met, wishOf(member))
+		} else {
+			unmet = append(unmet, wishOf(member))
 		}
 	}
 	refused := sets.New[wish]()

@@ -99,8 +99,9 @@ func (r *run) agreeWithMembers(ctx context.Context, host *v1alpha1.Subscription,
 		return chosen.revision.Requires, nil
 	}
 	// A wish that the running version meets is never refused, and most are: that spares each member a look at all the others.
-	if versions, err := resolve.ParseRange(r.subscription.Spec.Version); err == nil && r.subscription.Spec.Channel == "" &&
-		versions.Contains(host.Status.InstalledVersion) && len(requiredBy(offer)) == 0 {
+	// Until a version runs, there is none to hold a member to.
+	spec, running := r.subscription.Spec, host.Status.InstalledVersion
+	if len(requiredBy(offer)) == 0 && (running == "" || spec.Channel == "" && allows(spec.Version, running)) {
 		return nil, nil
 	}
 	members, err := r.subscribers(ctx)
@@ -108,7 +109,7 @@ func (r *run) agreeWithMembers(ctx context.Context, host *v1alpha1.Subscription,
 		return nil, err
 	}
 	members = append(slices.DeleteFunc(members, func(s v1alpha1.Subscription) bool { return s.UID == r.subscription.UID }), *r.subscription)
-	want := resolve.Want{Package: r.team.Package, Running: host.Status.InstalledVersion}
+	want := resolve.Want{Package: r.team.Package, Running: running}
 	want, refused := agree(want, members, func(want resolve.Want) bool { _, err := r.solve(ctx, want, offer); return err == nil })
 	picked, err := r.solve(ctx, want, offer)
 	if err != nil {

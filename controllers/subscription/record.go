@@ -120,6 +120,11 @@ func (r *run) keepRecord(ctx context.Context, outcome error) error {
 	}
 	// A record that ran ahead of the status would be taken back by the next manager, and written anew.
 	if r.status.InstalledVersion != r.stored.InstalledVersion {
+		if outcome == nil && r.settled() { // then this write is the pass's only one
+			if err := r.setInstalled(ctx); err != nil {
+				return err
+			}
+		}
 		if err := r.saveStatus(ctx); err != nil {
 			return err
 		}
