@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 	runtimecache "sigs.k8s.io/controller-runtime/pkg/cache"
+
+	"reeve.dev/reeve/chaos/sandbox"
 )
 
 const (
@@ -27,24 +29,12 @@ const (
 	kindJob     = "Job"
 )
 
-// builtIn are the kinds that operators make their databases of, and that the manager may watch anywhere.
-var builtIn = map[string]schema.GroupVersionResource{
-	kindPod:               {Version: "v1", Resource: "pods"},
-	kindClaim:             {Version: "v1", Resource: "persistentvolumeclaims"},
-	kindService:           {Version: "v1", Resource: "services"},
-	"ConfigMap":           {Version: "v1", Resource: "configmaps"},
-	"Secret":              {Version: "v1", Resource: "secrets"},
-	"ServiceAccount":      {Version: "v1", Resource: "serviceaccounts"},
-	"StatefulSet":         {Group: "apps", Version: "v1", Resource: "statefulsets"},
-	"Deployment":          {Group: "apps", Version: "v1", Resource: "deployments"},
-	kindJob:               {Group: "batch", Version: "v1", Resource: "jobs"},
-	"CronJob":             {Group: "batch", Version: "v1", Resource: "cronjobs"},
-	"PodDisruptionBudget": {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
-	"Role":                {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "roles"},
-	"RoleBinding":         {Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "rolebindings"},
-	"NetworkPolicy":       {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"},
-	kindLease:             {Group: "coordination.k8s.io", Version: "v1", Resource: "leases"},
-}
+// builtIn are the kinds that the manager may watch anywhere.
+var builtIn = func() map[string]schema.GroupVersionResource {
+	kinds := sandbox.PartKinds()
+	kinds[kindLease] = schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}
+	return kinds
+}()
 
 // watch follows some kinds, and keeps their changes until they are taken.
 type watch struct {

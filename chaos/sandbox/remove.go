@@ -110,16 +110,8 @@ func (k Keeper) releaseParts(ctx context.Context, namespace string) error {
 		return k.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
 	var errs []error
-	for version, kinds := range map[schema.GroupVersion][]string{
-		corev1.SchemeGroupVersion:        {"Pod", "PersistentVolumeClaim", "Service", "ConfigMap", "Secret", "ServiceAccount"},
-		rbacv1.SchemeGroupVersion:        {"Role", "RoleBinding"},
-		{Group: "apps", Version: "v1"}:   {"StatefulSet", "Deployment"},
-		{Group: "batch", Version: "v1"}:  {"Job", "CronJob"},
-		{Group: "policy", Version: "v1"}: {"PodDisruptionBudget"},
-	} {
-		for _, kind := range kinds {
-			errs = append(errs, k.each(ctx, version.WithKind(kind), release, client.InNamespace(namespace)))
-		}
+	for kind, resource := range PartKinds() {
+		errs = append(errs, k.each(ctx, resource.GroupVersion().WithKind(kind), release, client.InNamespace(namespace)))
 	}
 	return errors.Join(errs...)
 }
