@@ -106,7 +106,7 @@ func (c *Chart) Without(paths []string, values map[string]any) (*Chart, error) {
 	})
 	omitted := map[string]bool{}
 	for _, name := range paths {
-		needed := definition.Match(sources[name])
+		needed := definition.Match(bytes.ReplaceAll(sources[name], []byte(tplShortcut), nil))
 		for other, source := range sources {
 			needed = needed || !slices.Contains(paths, other) && bytes.Contains(source, []byte(path.Base(name)))
 		}

@@ -2,6 +2,7 @@ package crd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
 
 	"reeve.dev/reeve/apis/v1alpha1"
@@ -39,7 +41,7 @@ func (p *pass) eachObject(ctx context.Context, name string, namespaces sets.Set[
 	places, err := p.placesToList(ctx, resource, namespaces)
 	for i := 0; err == nil && i < len(places); i++ {
 		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return p.objects.Resource(resource).Namespace(places[i]).List(ctx, options)
+			return listPage(ctx, p.objects.Resource(resource).Namespace(places[i]), options)
 		})
 		pages.PageSize, pages.PageBufferSize = pageSize, 0
 		err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
@@ -59,6 +61,16 @@ func (p *pass) eachObject(ctx context.Context, name string, namespaces sets.Set[
 		return &confidentialError{summary: "the stored objects of " + name + " could not be listed", cause: err}
 	}
 	return nil
+}
+
+// listPage goes on from the same place in the present state, if a walk that rewrites objects has outlasted etcd's history.
+func listPage(ctx context.Context, objects dynamic.ResourceInterface, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	page, err := objects.List(ctx, options)
+	if expired, ok := errors.AsType[*apierrors.StatusError](err); ok && expired.ErrStatus.Continue != "" {
+		options.Continue = expired.ErrStatus.Continue
+		return objects.List(ctx, options)
+	}
+	return page, err
 }
 
 // placesToList are the namespaces one by one, unless a list of all would bring few objects of others.

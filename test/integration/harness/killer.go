@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 )
 
 // unsteady are the parts of a request that differ when the same write is made again.
@@ -19,6 +22,14 @@ type RoundTripper func(*http.Request) (*http.Response, error)
 
 // RoundTrip implements http.RoundTripper.
 func (f RoundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// asJSON gives a request's body as text, also if it was sent as protobuf.
+func (w *World) asJSON(body []byte) string {
+	if object, _, err := protobuf.NewSerializer(w.Client.Scheme(), w.Client.Scheme()).Decode(body, nil, nil); err == nil {
+		body, _ = json.Marshal(object) //nolint:errchkjson // it is an API type
+	}
+	return string(body)
+}
 
 // KillManagerAfterWrites restarts the manager after each new write for which kill returns true. The write takes
 // effect, the manager never learns so, and none of its later requests is sent. The returned function ends this,
@@ -50,7 +61,7 @@ func (w *World) KillManagerAfterWrites(kill func() bool) (func() (int, error), e
 				return nil, errors.New("the manager is dead")
 			}
 			response, err := next.RoundTrip(request)
-			write := request.Method + path + unsteady.ReplaceAllString(string(body), "")
+			write := request.Method + path + unsteady.ReplaceAllString(w.asJSON(body), "")
 			if err != nil || response.StatusCode >= http.StatusBadRequest || seen[write] {
 				return response, err
 			}
