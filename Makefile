@@ -14,7 +14,7 @@ DIST ?= dist/$(VERSION)
 # With false, the host's CLI is built as `make build` does it, from the same build cache.
 PORTABLE ?= true
 
-.PHONY: sandbox fuzz vulncheck release build test test-corpus demo e2e chaos bench soak lint generate
+.PHONY: sandbox fuzz vulncheck release build test test-corpus demo e2e chaos bench bench-chaos soak lint generate
 
 build:
 	go build -o bin/ ./cmd/...
@@ -43,18 +43,23 @@ sandbox: build
 e2e:
 	$(GOTEST) -tags e2e -p 1 -timeout 25m -count=1 $(TESTFLAGS) $(if $(KUBECONFIG),,./test/operator ./test/lab/node ./test/lab/volume ./test/e2e/rollout ./test/e2e/adoption ./test/e2e/chaos ./test/e2e/dashboard) ./test/e2e
 
-# Every planted bug, 20 runs of the sound operator, the manager's death in each fault, a shared operator, and CloudNativePG's default suite and sweep.
+# Every planted bug, 20 runs of the sound operator, the manager's death in each fault, and a shared operator.
 chaos:
 	mkdir -p bin/reports
 	go test -tags e2e -timeout 0 -count=1 -v ./test/e2e/chaos -full -reports $(CURDIR)/bin/reports
 	go test -tags e2e,sharedoperator -timeout 0 -count=1 -v -run SharedOperator ./test/e2e/chaos
-	go test -tags e2e,cloudnativepg -timeout 0 -count=1 -v -run CloudNativePG ./test/e2e/chaos -reports $(CURDIR)/bin/reports
 
 # One package at a time, so that none disturbs another. BENCHFLAGS go to test/bench, such as '-rest 1m -teams 50'.
 bench:
 	go test -timeout 0 -run '^$$' -bench . -benchtime 1x ./test/bench -chart $(CURDIR)/docs/fleet.svg $(BENCHFLAGS)
 	go test -p 1 -run '^$$' -bench . -benchtime 3x ./test/integration/...
 	go test -p 1 -run '^$$' -bench . ./catalog/... ./controllers/...
+	$(if $(REEVE_CORPUS),$(MAKE) bench-chaos)
+
+# CloudNativePG's default suite and sweep, on the lab's node. SUITE picks one of the two.
+bench-chaos:
+	mkdir -p bin/reports
+	go test -tags e2e,cloudnativepg -timeout 0 -v -run '^$$' -bench 'CloudNativePG/$(SUITE)' -benchtime 1x ./test/e2e/chaos -reports $(CURDIR)/bin/reports
 
 # SOAKFLAGS are such as '-duration 5m -seed 2'.
 soak:
@@ -62,7 +67,7 @@ soak:
 
 fuzz:
 	go test -run '^$$' -fuzz FuzzMerge -fuzztime $(FUZZTIME) ./catalog/crd
-	go test -run '^$$' -fuzz FuzzUnion -fuzztime $(FUZZTIME) ./catalog/crd
+	go test -run '^$$' -fuzz FuzzUnion -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./catalog/crd
 	go test -run '^$$' -fuzz FuzzCatalog -fuzztime $(FUZZTIME) ./catalog/olm
 	go test -run '^$$' -fuzz FuzzRelease -fuzztime $(FUZZTIME) ./catalog
 	go test -run '^$$' -fuzz FuzzSettings -fuzztime $(FUZZTIME) ./catalog

@@ -43,6 +43,8 @@ type reeve struct {
 	*rig
 
 	manager *harness.ManagerProcess
+	// settings changes the Catalog's entry, if it is set.
+	settings func(*v1alpha1.CatalogPackage)
 }
 
 func startReeve(r *rig, user string) *reeve {
@@ -70,6 +72,9 @@ func (c *reeve) webhookCalls() float64 {
 func (c *reeve) bless(versions string) {
 	entry := c.Publish(c.chart.name)
 	entry.Versions, entry.AllowedValuePaths = versions, []string{"resources"}
+	if c.settings != nil {
+		c.settings(&entry)
+	}
 	c.Bless(entry)
 }
 

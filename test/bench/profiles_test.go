@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -13,7 +14,7 @@ import (
 
 var profiles = flag.String("profiles", "", "a folder for profiles: the manager's CPU and heap, and the API server's CPU")
 
-// profiling keeps CPU profiles of the next seconds, and a heap profile at the end, if -profiles asks for them.
+// profiling keeps CPU profiles of the next seconds, and the heap profile of the manager's peak, if -profiles asks for them.
 func (c *reeve) profiling(name string, seconds int) (end func()) {
 	if *profiles == "" {
 		return func() {}
@@ -36,8 +37,14 @@ func (c *reeve) profiling(name string, seconds int) (end func()) {
 		content, err := server.Get().AbsPath("/debug/pprof/profile").Param("seconds", fmt.Sprint(seconds)).DoRaw(c.Ctx)
 		return keep(".server.cpu", content, err)
 	})
-	return func() {
-		c.Must(group.Wait())
-		c.Must(ofManager(".heap", "heap?gc=1"))
-	}
+	group.Go(func() (err error) {
+		peak := c.manager.Usage().Peak
+		for until := time.Now().Add(time.Duration(seconds) * time.Second); err == nil && time.Now().Before(until); time.Sleep(50 * time.Millisecond) {
+			if now := c.manager.Usage().Peak; now > peak+2 {
+				peak, err = now, ofManager(".heap", "heap")
+			}
+		}
+		return err
+	})
+	return func() { c.Must(group.Wait()) }
 }

@@ -18,7 +18,9 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/util"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"reeve.dev/reeve/catalog/source"
 	"reeve.dev/reeve/test/integration/harness"
 	"reeve.dev/reeve/test/lab"
 )
@@ -47,6 +49,8 @@ func pairs(b *testing.B) []pair {
 			{corpus("charts", "cloudnative-pg"), "0.26.1", "0.29.0"},
 			{corpus("charts", "redis-operator"), "0.22.2", "0.25.0"},
 			{corpus("charts", "altinity-clickhouse-operator"), "0.23.7", "0.24.5"},
+			{corpus("charts", "postgres-operator"), "1.13.0", "1.15.1"},
+			{corpus("charts", "mariadb-operator"), "25.10.4", "26.6.0"},
 		}
 	}
 	var all []pair
@@ -84,6 +88,18 @@ func newRig(b *testing.B, chart pair, teams int) *rig {
 		return r.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.teams[i]}})
 	})
 	return r
+}
+
+// database is a sample for the first pair, at one of its versions. The corpus has none larger.
+func (r *rig) database(step int) *unstructured.Unstructured {
+	if !haveCorpus() {
+		return r.Object("{apiVersion: sample.reeve.dev/v1, kind: Redis, metadata: {name: db}, spec: {}}")
+	}
+	content, err := os.ReadFile(corpus("samples", r.chart.name, r.chart.versions[step], "cr.yaml"))
+	r.Must(err)
+	objects, err := source.Documents(content)
+	r.Must(err)
+	return objects[0]
 }
 
 // in is the rig for a part of the benchmark that made it.

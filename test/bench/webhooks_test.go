@@ -1,9 +1,9 @@
 package bench
 
 import (
+	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"testing"
 	"time"
 
@@ -12,58 +12,50 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"reeve.dev/reeve/catalog/source"
+	"reeve.dev/reeve/apis/v1alpha1"
 )
 
-var writes = flag.Int("writes", 500, "how many writes of each sort the webhooks are timed on")
+var writes = flag.Int("writes", 2000, "how many writes of each sort the webhooks are timed on")
 
-// BenchmarkWebhooks times one team's writes of a large object: alone, and then beside a team at another version.
+// BenchmarkWebhooks times a team's writes of a large object beside a team at another version. They take turns with the
+// same writes in Reeve's own namespace, where no webhook is called, so that both meet the same noise.
 func BenchmarkWebhooks(b *testing.B) {
 	c := startReeve(newRig(b, pairs(b)[0], 2), "")
 	c.bless("")
 	c.Install(c.teams[0], c.chart.name, c.chart.versions[1])
-	object, field := c.Object("{apiVersion: sample.reeve.dev/v1, kind: Redis, metadata: {name: db}, spec: {}}"), "image"
-	statusField := "primary"
+	c.Install(c.teams[1], c.chart.name, c.chart.versions[0])
+	object, field, statusField := c.database(1), "image", "primary"
 	if haveCorpus() {
-		content, err := os.ReadFile(corpus("samples", c.chart.name, c.chart.versions[1], "cr.yaml"))
-		c.Must(err)
-		objects, err := source.Documents(content)
-		c.Must(err)
-		object, field, statusField = objects[0], "secretsName", "host"
+		field, statusField = "secretsName", "host"
 	}
+	unguarded := object.DeepCopy()
 	object.SetNamespace(c.teams[0])
+	unguarded.SetNamespace(v1alpha1.SystemNamespace)
+	calls := c.webhookCalls()
+	c.Must(c.Client.Create(c.Ctx, unguarded))
+	c.Expect(c.webhookCalls()).To(Equal(calls))
 	c.Must(c.Client.Create(c.Ctx, object))
+	c.Expect(c.webhookCalls()).To(BeNumerically(">", calls), "the two versions' schemas are alike")
 
-	measure := func(b *testing.B) {
-		var spec, status []time.Duration
-		calls, cpu, serverCPU := c.webhookCalls(), c.cpu(), c.serverCPU()
-		for i := range *writes {
-			c.Must(unstructured.SetNestedField(object.Object, fmt.Sprint("a", i, time.Now().Nanosecond()), "spec", field))
-			spec = append(spec, timed(func() { c.Must(c.Client.Update(c.Ctx, object)) }))
-		}
-		afterSpec, used, serverUsed := c.webhookCalls(), c.cpu()-cpu, c.serverCPU()-serverCPU
-		for i := range *writes {
-			patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{%q:"a%d"}}`, statusField, i))
-			status = append(status, timed(func() { c.Must(c.Client.Status().Patch(c.Ctx, object, patch)) }))
-		}
-		report(b, map[string]float64{
-			"spec-p50-ms": percentile(spec, 50), "spec-p99-ms": percentile(spec, 99), "calls/spec": (afterSpec - calls) / float64(*writes),
-			"manager-cpu-ms/spec": used.Seconds() * 1000 / float64(*writes), "server-cpu-ms/spec": serverUsed.Seconds() * 1000 / float64(*writes),
-			"status-p50-ms": percentile(status, 50), "status-p99-ms": percentile(status, 99), "calls/status": (c.webhookCalls() - afterSpec) / float64(*writes),
+	defer c.profiling("webhooks", 20)()
+	measure := func(name string, write func(object *unstructured.Unstructured, value string) error) {
+		b.Run(name, func(b *testing.B) {
+			var with, without []time.Duration
+			calls, cpu := c.webhookCalls(), c.cpu()
+			for i := range *writes {
+				with = append(with, timed(func() { c.Must(write(object, fmt.Sprint("a", i))) }))
+				without = append(without, timed(func() { c.Must(write(unguarded, fmt.Sprint("a", i))) }))
+			}
+			report(b, map[string]float64{
+				"p50-ms": percentile(with, 50), "p99-ms": percentile(with, 99), "unguarded-p50-ms": percentile(without, 50), "unguarded-p99-ms": percentile(without, 99),
+				"manager-cpu-ms/write": (c.cpu() - cpu).Seconds() * 1000 / float64(*writes), "calls/write": (c.webhookCalls() - calls) / float64(*writes),
+			})
 		})
 	}
-	b.Run("one-version", measure)
-	c.Install(c.teams[1], c.chart.name, c.chart.versions[0])
-	calls := c.webhookCalls()
-	c.Must(c.Client.Create(c.Ctx, named(object, "warm"), client.DryRunAll))
-	c.Expect(c.webhookCalls()).To(BeNumerically(">", calls), "the two versions' schemas are alike")
-	defer c.profiling("webhooks", 10)()
-	b.Run("two-versions", measure)
-}
-
-func named(object *unstructured.Unstructured, name string) *unstructured.Unstructured {
-	fresh := object.DeepCopy()
-	fresh.SetName(name)
-	fresh.SetResourceVersion("")
-	return fresh
+	measure("spec", func(object *unstructured.Unstructured, value string) error {
+		return errors.Join(unstructured.SetNestedField(object.Object, value, "spec", field), c.Client.Update(c.Ctx, object))
+	})
+	measure("status", func(object *unstructured.Unstructured, value string) error {
+		return c.Client.Status().Patch(c.Ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{%q:%q}}`, statusField, value)))
+	})
 }
