@@ -18,7 +18,7 @@ import (
 var writes = flag.Int("writes", 2000, "how many writes of each sort the webhooks are timed on")
 
 // BenchmarkWebhooks times a team's writes of a large object beside a team at another version. They take turns with the
-// same writes in Reeve's own namespace, where no webhook is called, so that both meet the same noise.
+// same writes in Reeve's own namespace, where no webhook is called, or two idle ones, so that all meet the same noise.
 func BenchmarkWebhooks(b *testing.B) {
 	c := startReeve(newRig(b, pairs(b)[0], 2), "")
 	c.bless("")
@@ -31,8 +31,12 @@ func BenchmarkWebhooks(b *testing.B) {
 	unguarded := object.DeepCopy()
 	object.SetNamespace(c.teams[0])
 	unguarded.SetNamespace(v1alpha1.SystemNamespace)
+	idle, idleCalls := unguarded.DeepCopy(), c.idleWebhooks(object.GroupVersionKind().Group)
+	idle.SetName("idle")
+	idle.SetLabels(map[string]string{labelIdle: ""})
 	calls := c.webhookCalls()
 	c.Must(c.Client.Create(c.Ctx, unguarded))
+	c.Must(c.Client.Create(c.Ctx, idle))
 	c.Expect(c.webhookCalls()).To(Equal(calls))
 	c.Must(c.Client.Create(c.Ctx, object))
 	c.Expect(c.webhookCalls()).To(BeNumerically(">", calls), "the two versions' schemas are alike")
@@ -40,14 +44,17 @@ func BenchmarkWebhooks(b *testing.B) {
 	defer c.profiling("webhooks", 20)()
 	measure := func(name string, write func(object *unstructured.Unstructured, value string) error) {
 		b.Run(name, func(b *testing.B) {
-			var with, without []time.Duration
+			var with, without, withIdle []time.Duration
 			calls, cpu := c.webhookCalls(), c.cpu()
+			idleCalls.Store(0)
 			for i := range *writes {
 				with = append(with, timed(func() { c.Must(write(object, fmt.Sprint("a", i))) }))
 				without = append(without, timed(func() { c.Must(write(unguarded, fmt.Sprint("a", i))) }))
+				withIdle = append(withIdle, timed(func() { c.Must(write(idle, fmt.Sprint("a", i))) }))
 			}
 			report(b, map[string]float64{
 				"p50-ms": percentile(with, 50), "p99-ms": percentile(with, 99), "unguarded-p50-ms": percentile(without, 50), "unguarded-p99-ms": percentile(without, 99),
+				"idle-p50-ms": percentile(withIdle, 50), "idle-p99-ms": percentile(withIdle, 99), "idle-calls/write": float64(idleCalls.Load()) / float64(*writes),
 				"manager-cpu-ms/write": (c.cpu() - cpu).Seconds() * 1000 / float64(*writes), "calls/write": (c.webhookCalls() - calls) / float64(*writes),
 			})
 		})
