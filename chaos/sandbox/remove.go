@@ -73,7 +73,8 @@ func (k Keeper) Abandon(ctx context.Context) error {
 		}
 		name := namespaces.Items[i].Name
 		var subscriptions v1alpha1.SubscriptionList
-		err := errors.Join(k.Client.List(ctx, &subscriptions, client.InNamespace(name)), k.deleteOutside(ctx, name), k.Remove(ctx, name))
+		err := errors.Join(k.Client.List(ctx, &subscriptions, client.InNamespace(name)), k.deleteOutside(ctx, name), k.Remove(ctx, name),
+			k.releaseParts(ctx, name))
 		for _, subscription := range subscriptions.Items {
 			err = errors.Join(err, k.releaseDatabases(ctx, &subscription))
 		}
@@ -102,12 +103,12 @@ func (k Keeper) deleteOutside(ctx context.Context, namespace string) error {
 // releaseParts takes off the finalizers that an operator has put on a database's parts, and leaves Kubernetes' own.
 func (k Keeper) releaseParts(ctx context.Context, namespace string) error {
 	release := func(object client.Object) error {
-		before, _ := object.DeepCopyObject().(client.Object)
-		object.SetFinalizers(slices.DeleteFunc(object.GetFinalizers(), func(name string) bool { return !kubernetesFinalizer.MatchString(name) }))
-		if len(object.GetFinalizers()) == len(before.GetFinalizers()) {
+		kept, _ := object.DeepCopyObject().(client.Object)
+		kept.SetFinalizers(slices.DeleteFunc(kept.GetFinalizers(), func(name string) bool { return !kubernetesFinalizer.MatchString(name) }))
+		if len(kept.GetFinalizers()) == len(object.GetFinalizers()) {
 			return nil
 		}
-		return k.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		return k.free(ctx, kept, client.StrategicMergeFrom(object))
 	}
 	var errs []error
 	for kind, resource := range PartKinds() {
@@ -129,7 +130,7 @@ func (k Keeper) releaseDatabases(ctx context.Context, subscription *v1alpha1.Sub
 		kind, err := k.Client.RESTMapper().KindFor(*resource)
 		if err == nil {
 			err = k.each(ctx, kind, func(object client.Object) error {
-				return k.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
+				return k.free(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
 			}, client.InNamespace(subscription.Namespace))
 		}
 		if !meta.IsNoMatchError(err) {
@@ -137,6 +138,14 @@ func (k Keeper) releaseDatabases(ctx context.Context, subscription *v1alpha1.Sub
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// free deletes an object before it patches the finalizers away, so that an operator that still runs cannot put them back.
+func (k Keeper) free(ctx context.Context, object client.Object, patch client.Patch) error {
+	if err := k.Client.Delete(ctx, object); err != nil {
+		return err
+	}
+	return k.Client.Patch(ctx, object, patch)
 }
 
 func (k Keeper) each(ctx context.Context, kind schema.GroupVersionKind, act func(client.Object) error, options ...client.ListOption) error {

@@ -9,7 +9,9 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"reeve.dev/reeve/apis/v1alpha1"
@@ -116,9 +118,16 @@ func TestAnUndoWhoseFaultNeverCameHoldsNothingUp(t *testing.T) {
 	s.Expect(service.Object["spec"]).To(HaveKeyWithValue("selector", HaveKeyWithValue("app", "newer")))
 }
 
-func holdBystander(s *harness.Scene, sandbox string) {
+func holdBystander(s *harness.Scene, sandbox string) client.Object {
 	db := s.Object("{apiVersion: sample.reeve.dev/v1, kind: Redis, metadata: {namespace: %s, name: subject-peer}}", sandbox)
 	s.Edit(db, func() { db.SetFinalizers([]string{"sample.reeve.dev/snapshot"}) })
+	return db
+}
+
+func holdPart(s *harness.Scene, sandbox string) client.Object {
+	part := s.Object("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: part, finalizers: [sample.reeve.dev/keep]}}", sandbox)
+	s.Must(s.Client.Create(s.Ctx, part))
+	return part
 }
 
 func TestANewManagerRemovesASandboxWhoseReportIsGone(t *testing.T) {
@@ -126,7 +135,7 @@ func TestANewManagerRemovesASandboxWhoseReportIsGone(t *testing.T) {
 	probe := s.Probe("orphan", "probe", "{subscription: %s, parallel: 1}", sample)
 	report, sandbox := awaitSandbox(s, probe)
 	holdBystander(s, sandbox)
-	s.Must(s.Client.Create(s.Ctx, s.Object("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: part, finalizers: [sample.reeve.dev/keep]}}", sandbox)))
+	holdPart(s, sandbox)
 	s.Must(s.StopManager())
 	s.Must(s.Client.Delete(s.Ctx, report))
 	s.Must(s.StartManager())
@@ -139,7 +148,7 @@ func TestUninstallingInARunLeavesNothing(t *testing.T) {
 	s := scene(t, "leaving")
 	probe := s.Probe("leaving", "probe", "{subscription: %s, parallel: 1}", sample)
 	report, sandbox := awaitSandbox(s, probe)
-	holdBystander(s, sandbox)
+	held := []client.Object{holdBystander(s, sandbox), holdPart(s, sandbox)}
 	s.Must(s.StopManager())
 	defer func() { s.Must(s.StartManager()) }()
 	service := s.Object("{apiVersion: v1, kind: Service, metadata: {namespace: leaving, name: db}, spec: {selector: {app: none}, ports: [{port: 1}]}}")
@@ -150,6 +159,11 @@ func TestUninstallingInARunLeavesNothing(t *testing.T) {
 	asManager := *s.Config
 	asManager.Impersonate.UserName = harness.ManagerUser
 	s.Must(install.Detach(s.Ctx, &asManager))
+	// The operator runs for a moment longer, and would put its finalizers back.
+	putBack := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":["sample.reeve.dev/keep"]}}`))
+	for _, object := range held {
+		s.Expect(s.Client.Patch(s.Ctx, object, putBack)).To(MatchError(apierrors.IsNotFound, "is not found"))
+	}
 
 	s.AwaitGone(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox}})
 	expectEnded(s, report, v1alpha1.RunInterrupted)
