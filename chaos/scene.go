@@ -137,7 +137,7 @@ func (s *scene) learnKinds(ctx context.Context, subscription *v1alpha1.Subscript
 	}
 	names := sets.New(subscription.Status.Resources...)
 	for _, other := range neighbours.Items {
-		if slices.ContainsFunc(subscription.Status.Needs, func(need v1alpha1.Requirement) bool { return need.Package == other.Spec.Package }) {
+		if subscription.Status.Requires(other.Spec.Package) {
 			names.Insert(other.Status.Resources...)
 		}
 	}

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -224,6 +226,12 @@ type SubscriptionList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 
 	Items []Subscription `json:"items"`
+}
+
+// Requires reports whether the installed revision, or the one being worked on, needs a package.
+func (s *SubscriptionStatus) Requires(packageName string) bool {
+	named := func(requirement Requirement) bool { return requirement.Package == packageName }
+	return slices.ContainsFunc(s.Needs, named) || s.Installed != nil && slices.ContainsFunc(s.Installed.Requires, named)
 }
 
 // Revisions are the installed and the pending one, where there are such.

@@ -99,7 +99,7 @@ func (p *pass) spareSharedOperators(ctx context.Context, own *v1alpha1.Subscript
 		}
 		for j := range teams.Items {
 			other := &teams.Items[j]
-			if !slices.Contains(copied, other) && slices.ContainsFunc(one.Status.Needs, func(need v1alpha1.Requirement) bool { return need.Package == other.Spec.Package }) {
+			if !slices.Contains(copied, other) && one.Status.Requires(other.Spec.Package) {
 				copied = append(copied, other)
 			}
 		}

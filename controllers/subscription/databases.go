@@ -35,7 +35,7 @@ func (r *run) servedSchemas(ctx context.Context) (*crd.Set, error) {
 		}
 	}
 	for i := range r.neighbours {
-		if other := &r.neighbours[i]; needs(r.subscription, other.Spec.Package) && definesOnly(other) {
+		if other := &r.neighbours[i]; r.subscription.Status.Requires(other.Spec.Package) && definesOnly(other) {
 			sources = append(sources, other)
 		}
 	}

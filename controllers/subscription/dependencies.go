@@ -32,15 +32,9 @@ func (r *run) readNeighbours(ctx context.Context) error {
 	return nil
 }
 
-func needs(subscription *v1alpha1.Subscription, packageName string) bool {
-	named := func(requirement v1alpha1.Requirement) bool { return requirement.Package == packageName }
-	installed := subscription.Status.Installed
-	return slices.ContainsFunc(subscription.Status.Needs, named) || installed != nil && slices.ContainsFunc(installed.Requires, named)
-}
-
 // dependents are the neighbours that need this package.
 func (r *run) dependents() []v1alpha1.Subscription {
-	return slices.DeleteFunc(slices.Clone(r.neighbours), func(s v1alpha1.Subscription) bool { return !needs(&s, r.team.Package) })
+	return slices.DeleteFunc(slices.Clone(r.neighbours), func(s v1alpha1.Subscription) bool { return !s.Status.Requires(r.team.Package) })
 }
 
 // rangesNeededOf are what the neighbours ask of a package's version.
@@ -121,7 +115,7 @@ func (r *run) subscribeTo(ctx context.Context, packageName string) error {
 func (r *run) unneeded() bool {
 	// A neighbour without a status, as after a restore, has yet to say what it needs.
 	return r.subscription.Labels[v1alpha1.LabelDependency] == "true" && !slices.ContainsFunc(r.neighbours, func(s v1alpha1.Subscription) bool {
-		return needs(&s, r.team.Package) || s.Status.InstalledVersion == "" && len(s.Status.Needs) == 0 && s.Labels[v1alpha1.LabelDependency] == "" &&
+		return s.Status.Requires(r.team.Package) || s.Status.InstalledVersion == "" && len(s.Status.Needs) == 0 && s.Labels[v1alpha1.LabelDependency] == "" &&
 			!meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionStalled)
 	})
 }

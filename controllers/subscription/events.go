@@ -55,7 +55,7 @@ func (c *Controller) subscribersOf(ctx context.Context, object client.Object) []
 		// The package may be one that others wait to depend on.
 		teams = append(teams, c.teams(ctx, func(s *v1alpha1.Subscription) bool {
 			installed := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionInstalled)
-			return needs(s, object.GetName()) || installed == nil || installed.Reason == reasonResolving || installed.Reason == reasonDependency
+			return s.Status.Requires(object.GetName()) || installed == nil || installed.Reason == reasonResolving || installed.Reason == reasonDependency
 		})...)
 	}
 	return teams

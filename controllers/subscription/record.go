@@ -101,7 +101,7 @@ func (r *run) kin(ctx context.Context) ([]v1alpha1.Subscription, error) {
 		return slices.DeleteFunc(subscribers, func(s v1alpha1.Subscription) bool { return len(s.Finalizers) == 0 }), err
 	}
 	kin := slices.DeleteFunc(slices.Clone(r.neighbours), func(s v1alpha1.Subscription) bool {
-		return len(s.Finalizers) == 0 || !needs(&s, r.team.Package) && !needs(r.subscription, s.Spec.Package)
+		return len(s.Finalizers) == 0 || !s.Status.Requires(r.team.Package) && !r.subscription.Status.Requires(s.Spec.Package)
 	})
 	host, err := r.findHost(ctx)
 	if host != nil && r.status.Scope == v1alpha1.ScopeCluster {
