@@ -17,7 +17,7 @@ const (
 	confirmWithin = 3 * time.Second
 )
 
-// crash kills the operator right after its k-th write of a step. The step is then reversed, which must work too.
+// crash kills the operator right after one of its writes of a step. The step is then reversed, which must work too.
 type crash struct {
 	name string
 	step step
@@ -27,32 +27,46 @@ func (c crash) traits() traits {
 	return traits{name: c.name, from: c.step.startsAt(), hitsOperator: true}
 }
 
-func (c crash) variants(known *reference, sweep bool) []string {
-	writes := slices.Min(known.writes[c.step])
-	if sweep {
-		writes = slices.Max(known.writes[c.step])
-	}
-	points := make([]string, min(writes, crashPointLimit))
-	for i := range points {
-		points[i] = strconv.Itoa(i + 1)
+// points are the writes of the step's longest undisturbed run, and then any that only another made.
+func (c crash) points(known *reference) []gate.Point {
+	var points []gate.Point
+	runs := slices.SortedStableFunc(slices.Values(known.writes[c.step]), func(a, b []gate.Point) int { return len(b) - len(a) })
+	for _, point := range slices.Concat(runs...) {
+		if len(points) < crashPointLimit && !slices.Contains(points, point) {
+			points = append(points, point)
+		}
 	}
 	return points
 }
 
+func (c crash) variants(known *reference, sweep bool) []string {
+	var numbers []string
+	for i, point := range c.points(known) {
+		if sweep || !slices.ContainsFunc(known.writes[c.step], func(run []gate.Point) bool { return !slices.Contains(run, point) }) {
+			numbers = append(numbers, strconv.Itoa(i+1))
+		}
+	}
+	return numbers
+}
+
 func (c crash) inject(ctx context.Context, t *trial) error {
-	point, err := strconv.Atoi(t.variant)
+	number, err := strconv.Atoi(t.variant)
 	if err != nil {
 		return err
 	}
-	t.enforce(gate.Rules{CutAfter: point}, t.Patience()+retryFor)
+	points := c.points(t.reference)
+	if number > len(points) {
+		return notInjected(fmt.Sprintf("the %s has only %d crash points", c.step, len(points)))
+	}
+	t.enforce(gate.Rules{CutAfter: points[number-1]}, t.Patience()+retryFor)
 	if err := t.take(ctx, c.step); err != nil {
 		return err
 	}
-	last, err := t.awaitWrite(ctx, point)
+	last, err := t.awaitWrite(ctx, points[number-1])
 	if err != nil {
 		return err
 	}
-	t.struck("cut the %s off after write %d, %s", c.step, point, last)
+	t.struck("cut the %s off after write %d, %s", c.step, number, last)
 	if _, err := t.killOperator(ctx); err != nil {
 		return err
 	}
@@ -71,23 +85,24 @@ func (c crash) inject(ctx context.Context, t *trial) error {
 	return err
 }
 
-// awaitWrite returns the operator's k-th write once the watch has confirmed it. The gate admits no further one meanwhile.
-func (t *trial) awaitWrite(ctx context.Context, point int) (gate.Write, error) {
+// awaitWrite returns the operator's write once the watch has confirmed it. The gate admits no further one meanwhile.
+func (t *trial) awaitWrite(ctx context.Context, point gate.Point) (gate.Write, error) {
+	reached := func() bool { return slices.Contains(gate.Points(t.gate.Writes()), point) }
 	for {
 		var state health
 		err := await(ctx, t.Patience(), func() []string {
-			if state.look(t); len(t.gate.Writes()) >= point || state.lasted(settling) {
+			if state.look(t); reached() || state.lasted(settling) {
 				return nil
 			}
 			return append(state.troubles, "the step is under way")
 		})
 		if err != nil {
-			return gate.Write{}, fmt.Errorf("the operator did not get to write %d %w", point, err)
+			return gate.Write{}, fmt.Errorf("the operator did not get to the write (%s) %w", point, err)
+		}
+		if !reached() {
+			return gate.Write{}, notInjected(fmt.Sprintf("the operator did without the write (%s) this time", point))
 		}
 		writes := t.gate.Writes()
-		if len(writes) < point {
-			return gate.Write{}, notInjected(fmt.Sprintf("the operator needed only %d writes this time", len(writes)))
-		}
 		last := writes[len(writes)-1]
 		_, watched := t.resources[last.Kind]
 		if !watched || await(ctx, confirmWithin, func() []string {

@@ -9,11 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"reeve.dev/reeve/apis/v1alpha1"
+	"reeve.dev/reeve/chaos/gate"
 )
 
 func planned(edit func(*Plan)) []string {
 	known := newReference()
-	known.writes = map[step][]int{create: {28, 30}, grow: {5, 5}, shrink: {1, 2}, remove: {0, 0}}
+	writes := func(count int) []gate.Point { return gate.Points(make([]gate.Write, count)) }
+	known.writes = map[step][][]gate.Point{create: {writes(28), writes(30)}, grow: {writes(5), writes(5)}, shrink: {writes(1), writes(2)}, remove: {nil, nil}}
 	known.owned.Insert("Service/a", "Service/b", "Service/c", "Role/a")
 	plan := &Plan{ChaosReportSpec: v1alpha1.ChaosReportSpec{Seed: 1}}
 	edit(plan)
@@ -43,6 +45,21 @@ func TestSelections(t *testing.T) {
 		To(Equal([]string{"Undisturbed/1", "Undisturbed/2", "CrashOnDelete", "EditOwned/Service/c", "CrashOnScaleDown/1"}))
 	g.Expect(planned(func(p *Plan) { p.Live, p.Sweep = &v1alpha1.LiveDatabase{}, true })).To(HaveExactElements("Undisturbed/1", "KillPrimary", "KillAllPods",
 		"KillPrimaryWhileDown", "RefuseWrites", "KillOperator", "KillReplica", "EditOwned/Service/a", "EditOwned/Service/b", "EditOwned/Service/c"))
+}
+
+func TestASweepHasEveryWriteOfEitherRun(t *testing.T) {
+	run := func(kinds ...string) []gate.Point {
+		writes := make([]gate.Write, len(kinds))
+		for i, kind := range kinds {
+			writes[i].Kind = kind
+		}
+		return gate.Points(writes)
+	}
+	g, known, fault := NewWithT(t), newReference(), crash{step: create}
+	known.writes[create] = [][]gate.Point{run("Cluster", "Job", "Pod"), run("Cluster", "Cluster", "Cluster", "Job")}
+	g.Expect(fault.points(known)).To(Equal(run("Cluster", "Cluster", "Cluster", "Job", "Pod")))
+	g.Expect(fault.variants(known, true)).To(Equal([]string{"1", "2", "3", "4", "5"}))
+	g.Expect(fault.variants(known, false)).To(Equal([]string{"1", "4"}), "only the writes that both made")
 }
 
 func TestATeamSparesASharedOperator(t *testing.T) {

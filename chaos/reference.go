@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"reeve.dev/reeve/chaos/gate"
 	"reeve.dev/reeve/chaos/shape"
 )
 
@@ -19,8 +20,8 @@ type reference struct {
 	shapes map[step][]shape.Shape
 	// remade are the groups of objects that are deleted and made again even so.
 	remade map[step]sets.Set[string]
-	// writes counts the operator's, in each run.
-	writes map[step][]int
+	// writes are the operator's, in each run.
+	writes map[step][][]gate.Point
 	// owned are the objects, as KIND/NAME, that the database owns and that hold nothing of its data.
 	owned sets.Set[string]
 	muted sets.Set[string]
@@ -28,7 +29,7 @@ type reference struct {
 
 func newReference() *reference {
 	return &reference{
-		shapes: map[step][]shape.Shape{}, remade: map[step]sets.Set[string]{}, writes: map[step][]int{},
+		shapes: map[step][]shape.Shape{}, remade: map[step]sets.Set[string]{}, writes: map[step][][]gate.Point{},
 		owned: sets.New[string](), muted: sets.New[string](),
 	}
 }
@@ -51,7 +52,7 @@ func (r *reference) add(other *reference) {
 func (t *trial) learn() {
 	t.learnt.shapes[t.last] = []shape.Shape{t.shape()}
 	t.learnt.remade[t.last] = t.learnt.remade[t.last].Union(sets.KeySet(view{trial: t, changes: t.watch.recent()}.remade()))
-	t.learnt.writes[t.last] = []int{len(t.gate.Writes())}
+	t.learnt.writes[t.last] = [][]gate.Point{gate.Points(t.gate.Writes())}
 	if t.last != create {
 		return
 	}

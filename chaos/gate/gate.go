@@ -36,8 +36,8 @@ type Rules struct {
 	Until time.Time
 	// RefuseWrites refuses all of the operator's.
 	RefuseWrites bool
-	// CutAfter refuses the operator's writes once so many have been counted.
-	CutAfter int
+	// CutAfter refuses the operator's writes once that one has been counted.
+	CutAfter Point
 	// HoldOperator and HoldPods refuse to let the operator's pods, and the named ones, be made.
 	HoldOperator bool
 	HoldPods     []string
@@ -124,7 +124,7 @@ func (g *Gate) Admits(request *admissionv1.AdmissionRequest) bool {
 	case byOperator && slices.ContainsFunc(request.UserInfo.Extra[serviceaccount.PodUIDKey], func(uid string) bool { return slices.Contains(g.dead, types.UID(uid)) }):
 		return false
 	// The API server may ask again about the last write that was counted.
-	case g.holds(rules, request), byOperator && (rules.RefuseWrites || rules.CutAfter > 0 && len(g.writes) >= rules.CutAfter && !g.isLast(write, repeats)):
+	case g.holds(rules, request), byOperator && (rules.RefuseWrites || g.reached(rules.CutAfter) && !g.isLast(write, repeats)):
 		g.refused++
 		return false
 	case byOperator && !repeats && g.seen != nil:
@@ -132,6 +132,10 @@ func (g *Gate) Admits(request *admissionv1.AdmissionRequest) bool {
 		g.writes = append(g.writes, write)
 	}
 	return true
+}
+
+func (g *Gate) reached(point Point) bool {
+	return point != Point{} && slices.Contains(Points(g.writes), point)
 }
 
 func (g *Gate) isLast(write Write, repeats bool) bool {

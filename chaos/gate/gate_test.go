@@ -59,7 +59,7 @@ func TestOnlyDistinctChangesCount(t *testing.T) {
 }
 
 func TestTheCutComesAfterTheChosenWrite(t *testing.T) {
-	g, gate := NewWithT(t), newGate(Rules{CutAfter: 2})
+	g, gate := NewWithT(t), newGate(Rules{CutAfter: Point{"create Pod", 2}})
 	admits := func(names ...string) (answers []bool) {
 		for _, name := range names {
 			answers = append(answers, gate.Admits(creation(name, "")))
@@ -73,6 +73,18 @@ func TestTheCutComesAfterTheChosenWrite(t *testing.T) {
 	gate.Set(Rules{})
 	g.Expect(admits("d")).To(Equal([]bool{false}))
 	g.Expect(gate.Admits(creation("d", "", func(r *admissionv1.AdmissionRequest) { r.UserInfo.Extra = nil }))).To(BeTrue())
+}
+
+func TestTheCutFindsItsWriteAfterAnyNumberOfOthers(t *testing.T) {
+	for others := range 4 {
+		g, gate := NewWithT(t), newGate(Rules{CutAfter: Point{"create Pod", 2}})
+		g.Expect(gate.Admits(creation("a", ""))).To(BeTrue())
+		for i := range others {
+			g.Expect(gate.Admits(request(admissionv1.Update, "a", `{}`, fmt.Sprintf(`{"status":%d}`, i)))).To(BeTrue())
+		}
+		g.Expect(gate.Admits(creation(fmt.Sprint("generated-", others), ""))).To(BeTrue())
+		g.Expect(gate.Admits(request(admissionv1.Update, "a", `{}`, `{"status":"after"}`))).To(BeFalse())
+	}
 }
 
 func TestRules(t *testing.T) {
