@@ -11,8 +11,9 @@ import (
 
 func TestALiveRunMakesWayForAnUpgrade(t *testing.T) {
 	s := scene(t)
+	// Each version has its own image: a Deployment that kept its pod would count as available for a moment, and end the trial.
 	chart := func(version string) harness.Files {
-		return harness.Sample(t, "moving", "2.0.0").Replacing(t, "\nversion: 2.0.0", "\nversion: "+version)
+		return harness.Sample(t, "moving", "2.0.0").Replacing(t, "\nversion: 2.0.0", "\nversion: "+version).Replacing(t, "appVersion: ", "appVersion: "+version+" # ")
 	}
 	s.Bless(s.Publish("moving", chart("2.0.0"), chart("2.1.0").Replacing(t, "  replicas: 1\n", "  replicas: 1\n  minReadySeconds: 500\n"), chart("2.2.0")))
 	profile := s.SampleProfile()
