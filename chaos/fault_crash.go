@@ -87,11 +87,10 @@ func (c crash) inject(ctx context.Context, t *trial) error {
 
 // awaitWrite returns the operator's write once the watch has confirmed it. The gate admits no further one meanwhile.
 func (t *trial) awaitWrite(ctx context.Context, point gate.Point) (gate.Write, error) {
-	reached := func() bool { return slices.Contains(gate.Points(t.gate.Writes()), point) }
 	for {
 		var state health
 		err := await(ctx, t.Patience(), func() []string {
-			if state.look(t); reached() || state.lasted(settling) {
+			if state.look(t); t.gate.Reached(point) || state.lasted(settling) {
 				return nil
 			}
 			return append(state.troubles, "the step is under way")
@@ -99,7 +98,7 @@ func (t *trial) awaitWrite(ctx context.Context, point gate.Point) (gate.Write, e
 		if err != nil {
 			return gate.Write{}, fmt.Errorf("the operator did not get to the write (%s) %w", point, err)
 		}
-		if !reached() {
+		if !t.gate.Reached(point) {
 			return gate.Write{}, notInjected(fmt.Sprintf("the operator did without the write (%s) this time", point))
 		}
 		writes := t.gate.Writes()

@@ -54,6 +54,7 @@ type Gate struct {
 	mu      sync.Mutex
 	rules   Rules
 	writes  []Write
+	actions map[string]int
 	seen    sets.Set[string]
 	refused int
 	dead    []types.UID
@@ -70,7 +71,7 @@ func (g *Gate) Set(rules Rules) {
 func (g *Gate) Recount() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.writes, g.seen, g.refused = nil, sets.New[string](), 0
+	g.writes, g.actions, g.seen, g.refused = nil, map[string]int{}, sets.New[string](), 0
 }
 
 // Writes are the distinct ones admitted since Recount.
@@ -84,7 +85,15 @@ func (g *Gate) Writes() []Write {
 func (g *Gate) Uncount() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.actions[g.writes[len(g.writes)-1].action()]--
 	g.writes = g.writes[:len(g.writes)-1]
+}
+
+// Reached reports whether a write has been counted.
+func (g *Gate) Reached(point Point) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.reached(point)
 }
 
 // Refused counts the refusals since Recount.
@@ -130,12 +139,13 @@ func (g *Gate) Admits(request *admissionv1.AdmissionRequest) bool {
 	case byOperator && !repeats && g.seen != nil:
 		g.seen.Insert(digest)
 		g.writes = append(g.writes, write)
+		g.actions[write.action()]++
 	}
 	return true
 }
 
 func (g *Gate) reached(point Point) bool {
-	return point != Point{} && slices.Contains(Points(g.writes), point)
+	return point.Nth > 0 && g.actions[point.Action] >= point.Nth
 }
 
 func (g *Gate) isLast(write Write, repeats bool) bool {

@@ -14,11 +14,15 @@ type Point struct {
 
 func (p Point) String() string { return fmt.Sprintf("%s, number %d", p.Action, p.Nth) }
 
+func (w Write) action() string {
+	return strings.TrimSpace(strings.ToLower(string(w.Operation)) + " " + w.Kind + " " + w.Under)
+}
+
 // Points has the Point of each write.
 func Points(writes []Write) []Point {
 	points, counts := make([]Point, len(writes)), map[string]int{}
 	for i, write := range writes {
-		action := strings.TrimSpace(strings.ToLower(string(write.Operation)) + " " + write.Kind + " " + write.Under)
+		action := write.action()
 		counts[action]++
 		points[i] = Point{action, counts[action]}
 	}

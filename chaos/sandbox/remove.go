@@ -142,8 +142,10 @@ func (k Keeper) releaseDatabases(ctx context.Context, subscription *v1alpha1.Sub
 
 // free deletes an object before it patches the finalizers away, so that an operator that still runs cannot put them back.
 func (k Keeper) free(ctx context.Context, object client.Object, patch client.Patch) error {
-	if err := k.Client.Delete(ctx, object); err != nil {
-		return err
+	if object.GetDeletionTimestamp() == nil { // or else the right to delete may have gone with the sandbox's roles
+		if err := k.Client.Delete(ctx, object); err != nil {
+			return err
+		}
 	}
 	return k.Client.Patch(ctx, object, patch)
 }

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -144,6 +145,31 @@ func TestANewManagerRemovesASandboxWhoseReportIsGone(t *testing.T) {
 	awaitState(s, probe, "Finished")
 }
 
+func detachAsManager(s *harness.Scene) {
+	s.T.Helper()
+	asManager := *s.Config
+	asManager.Impersonate.UserName = harness.ManagerUser
+	s.Must(install.Detach(s.Ctx, &asManager))
+}
+
+func TestUninstallingFreesASandboxThatIsHalfGone(t *testing.T) {
+	s := scene(t, "half-gone")
+	_, sandbox := awaitSandbox(s, s.Probe("half-gone", "probe", "{subscription: %s, parallel: 1}", sample))
+	holdBystander(s, sandbox)
+	s.Must(s.StopManager())
+	defer func() { s.Must(s.StartManager()) }()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox}}
+	s.Must(s.Client.Delete(s.Ctx, namespace))
+	// The manager's right to delete databases goes with the roles.
+	s.Eventually(func() ([]rbacv1.Role, error) {
+		var roles rbacv1.RoleList
+		err := s.Client.List(s.Ctx, &roles, client.InNamespace(sandbox))
+		return roles.Items, err
+	}, harness.Patience).Should(BeEmpty())
+	detachAsManager(s)
+	s.AwaitGone(namespace)
+}
+
 func TestUninstallingInARunLeavesNothing(t *testing.T) {
 	s := scene(t, "leaving")
 	probe := s.Probe("leaving", "probe", "{subscription: %s, parallel: 1}", sample)
@@ -156,9 +182,7 @@ func TestUninstallingInARunLeavesNothing(t *testing.T) {
 	s.Must(s.Reload(probe))
 	probe.Status.Undo = &v1alpha1.ChaosUndo{Service: "db", Broken: map[string]string{"app": "none"}, Sound: map[string]string{"app": "db"}}
 	s.Must(s.Client.Status().Update(s.Ctx, probe))
-	asManager := *s.Config
-	asManager.Impersonate.UserName = harness.ManagerUser
-	s.Must(install.Detach(s.Ctx, &asManager))
+	detachAsManager(s)
 	// The operator runs for a moment longer, and would put its finalizers back.
 	putBack := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":["sample.reeve.dev/keep"]}}`))
 	for _, object := range held {
